@@ -38,7 +38,7 @@ type tarballArgs struct {
 	archives []string
 }
 
-var tarballScript = newScript[tarballArgs]("unpack", "tarball")
+var tarballScript = newScript[tarballArgs]("unpack", "unpack-parallel", "tarball")
 
 func (t Tarball) key() key { return key{kindTree, t.Prefix} }
 
