@@ -50,15 +50,22 @@ func (h *Host) Package(name string) (state Package, known bool) {
 
 // InstalledPackages lists, in order, the installed packages that match any of the shell patterns.
 func (h *Host) InstalledPackages(patterns ...string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.Packages)), func(name string) bool {
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(h.Packages)), func(name string) bool {
 		return !h.Packages[name].Installed() || !MatchesAny(name, patterns)
 	})
+	slices.Sort(names)
+	return names
 }
 
 // MatchesAny reports whether a package's name matches one of the shell patterns. libcuda1:i386 matches libcuda1.
 func MatchesAny(name string, patterns []string) bool {
 	plain, _, _ := strings.Cut(name, ":")
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		// Most patterns fail at their first letters, and path.Match would still read them to the end.
+		wildcard := strings.IndexAny(pattern, `*?[\`)
+		if wildcard < 0 || !strings.HasPrefix(plain, pattern[:wildcard]) {
+			return pattern == plain || pattern == name
+		}
 		matched, _ := path.Match(pattern, plain)
 		return matched || pattern == name
 	})

@@ -27,7 +27,8 @@ other_writer() (
 	IFS='
 '
 	set -f
-	for row in $(stat -L -c '%u %A %g %n' -- / "$@" 2>/dev/null | grep -av '^0 .....-..-'); do
+	for row in $(stat -L -c '%u %A %g %n' -- / "$@" 2>/dev/null); do
+		case $row in 0\ ?????-??-*) continue ;; esac
 		place=${row#* * * }
 		case $row in
 		0\ ????????w*) how="everyone can write $place" ;;

@@ -16,12 +16,13 @@ show() {
 	[ -r "$1" ] || return 0
 	while IFS= read -r line || [ -n "$line" ]; do printf '%s\n' "$line"; done <"$1"
 }
-# Sets $names to the lines that were asked about a topic.
+# Sets $names to the lines that were asked about a topic, each once.
 asked() {
 	names=
 	set -f
 	for question in $questions; do
-		case $question in "$1":*) names=$names${question#*:}$newline ;; esac
+		case $question in "$1":*) ;; *) continue ;; esac
+		case $newline$names in *"$newline${question#*:}$newline"*) ;; *) names=$names${question#*:}$newline ;; esac
 	done
 	set +f
 	[ -n "$names" ]

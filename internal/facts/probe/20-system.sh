@@ -34,7 +34,8 @@ for device in /sys/bus/pci/devices/*; do
 	read -r id <"$device/device"
 	read -r class <"$device/class"
 	driver=
-	[ ! -L "$device/driver" ] || driver=$(readlink "$device/driver")
+	# shellcheck disable=SC3013 # every sh on Linux has -ef
+	if [ "$device/driver" -ef /sys/bus/pci/drivers/nvidia ]; then driver=nvidia; elif [ -L "$device/driver" ]; then driver=$(readlink "$device/driver"); fi
 	subsystem=
 	if [ -r "$device/subsystem_vendor" ] && read -r vendor <"$device/subsystem_vendor" && [ "$vendor" = 0x10de ]; then
 		read -r subsystem <"$device/subsystem_device"

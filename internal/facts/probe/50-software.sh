@@ -15,8 +15,12 @@ for dir in /usr/local/cuda /usr/local/cuda-[0-9]* /opt/cuda /opt/cuda-[0-9]* ${p
 	row toolkit "$dir"
 	[ ! -x "$dir/bin/nvcc" ] || row nvcc yes
 	[ ! -x "$dir/bin/cuda-uninstaller" ] || row runfile yes
-	grep -shE -m1 '"version" *:|^CUDA Version |^#define CUDART_VERSION ' \
-		"$dir/version.json" "$dir/version.txt" "$dir/include/cuda_runtime_api.h" | sed 's/^/version	/'
+	set -f
+	# shellcheck disable=SC2013 # IFS is a newline
+	for line in $(grep -shE -m1 '"version" *:|^CUDA Version |^#define CUDART_VERSION ' "$dir/version.json" "$dir/version.txt" "$dir/include/cuda_runtime_api.h"); do
+		row version "$line"
+	done
+	set +f
 done
 
 section nsight

@@ -36,12 +36,20 @@ section services
 if asked service && has systemctl; then
 	# systemctl is slow to start. is-active gives a line for each unit, and is-enabled may skip or reorder them.
 	set -f
-	actives='' seen=$newline
+	actives='' all_enabled=''
 	[ ! -d /run/systemd/system ] || actives=$(systemctl is-active -- $names 2>/dev/null)$newline
+	for name in $names; do all_enabled=${all_enabled}enabled$newline; done
+	states=$(systemctl is-enabled -- $names 2>/dev/null)
 	for name in $names; do
-		active=${actives%%"$newline"*} actives=${actives#*"$newline"}
-		case $seen in *"$newline$name$newline"*) continue ;; *) seen=$seen$name$newline ;; esac
-		row "$name" "$(systemctl is-enabled -- "$name" 2>/dev/null)" "$active"
+		if [ "$states$newline" = "$all_enabled" ]; then
+			enabled=enabled
+		elif [ "$name$newline" = "$names" ]; then
+			enabled=$states
+		else
+			enabled=$(systemctl is-enabled -- "$name" 2>/dev/null)
+		fi
+		row "$name" "$enabled" "${actives%%"$newline"*}"
+		actives=${actives#*"$newline"}
 	done
 	set +f
 fi

@@ -35,7 +35,8 @@ read_gpus() {
 		[ -n "$answer" ] || problem="nvidia-smi did not answer within $smi_seconds seconds"
 		return 1
 	fi
-	any_mig=''
+	by_daemon='' any_mig=''
+	! daemon_sets_persistence || by_daemon=yes
 	while read -r _ _ _ _ _ _ _ _ _ mig_mode _; do [ "$mig_mode" != on ] || any_mig=yes; done <<-END
 		$gpus
 	END
@@ -109,19 +110,23 @@ operator_owns_mig() {
 daemon_sets_persistence() {
 	for file in /run/nvidia-persistenced/*pid; do
 		[ -r "$file" ] || continue
-		pid=$(cat "$file")
+		read -r pid <"$file" || true
 		if [ -d "/proc/${pid:-none}" ] && ! grep -qsz -e --no-persistence-mode "/proc/$pid/cmdline"; then return 0; fi
 	done
 	return 1
 }
 
-# Lists what one GPU would lose with its driver.
-print_volatile() {
-	[ "$power_limit" = "$power_default" ] || [ "$power_limit" = - ] || echo "$address power_limit $power_limit"
-	[ "$clocks" = off ] || echo "$address clocks $clocks"
-	case $application_clocks in "$default_memory_clock,$default_graphics_clock" | *-*) ;; *) echo "$address application_clocks $application_clocks" ;; esac
-	case $compute_mode in default | -) ;; *) echo "$address compute_mode $compute_mode" ;; esac
-	[ "$accounting" != on ] || echo "$address accounting on"
-	[ "$persistence" != on ] || daemon_sets_persistence || echo "$address persistence on"
-	[ "$mig_mode" != on ] || operator_owns_mig || echo "$address mig $mig" | sed 's/ unknown$/ on/'
+# each_volatile COMMAND... gives it the name and value of each setting that one GPU would lose with its driver.
+each_volatile() {
+	[ "$power_limit" = "$power_default" ] || [ "$power_limit" = - ] || "$@" power_limit "$power_limit"
+	[ "$clocks" = off ] || "$@" clocks "$clocks"
+	case $application_clocks in "$default_memory_clock,$default_graphics_clock" | *-*) ;; *) "$@" application_clocks "$application_clocks" ;; esac
+	case $compute_mode in default | -) ;; *) "$@" compute_mode "$compute_mode" ;; esac
+	[ "$accounting" != on ] || "$@" accounting on
+	[ "$persistence" != on ] || [ -n "$by_daemon" ] || "$@" persistence on
+	if [ "$mig_mode" = on ] && ! operator_owns_mig; then
+		if [ "$mig" = unknown ]; then "$@" mig on; else "$@" mig "$mig"; fi
+	fi
 }
+
+print_volatile() { each_volatile echo "$address"; }
