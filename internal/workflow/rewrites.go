@@ -29,10 +29,9 @@ func withOldTexts(ctx context.Context, conn remote.Conn, planned rollout.Planned
 	reply, _ := read(ctx, conn, "probe_failed", remote.Command{Script: readPublicFiles, Args: paths, Timeout: probeTimeout})
 	for i, encoded := range strings.SplitN(string(reply), "\n", len(files)) {
 		text, _ := base64.StdEncoding.DecodeString(encoded)
-		for _, old := range []string{string(text), files[i].AsWritten(string(text))} {
-			if savedplan.Digest([]byte(old)) == planned.Facts.Paths[paths[i]].SHA256 {
-				files[i].Old = new(files[i].AsWritten(old))
-			}
+		written, probed := files[i].AsWritten(string(text)), planned.Facts.Paths[paths[i]].SHA256
+		if savedplan.Digest(text) == probed || savedplan.Digest([]byte(written)) == probed {
+			files[i].Old = &written
 		}
 	}
 	return planned
