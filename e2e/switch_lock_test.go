@@ -115,10 +115,12 @@ func TestASwitchThatIsHeldUpLeavesTheHostWorking(t *testing.T) {
 		})
 	}
 
+	t.Log("the switch goes on once the lock is free, although the updater has ruined apt's lists")
 	d.node.WriteFile(beforeInstall, takeLock(frontend), 0o644)
 	apply := d.startApply()
 	apply.await("gpu01", "updater")
-	d.node.MustRun("systemctl stop updater")
+	d.node.MustRun(`for list in /var/lib/apt/lists/*_Packages*; do rm "$list"; printf 'Version: 1\n\n' >"${list%_Packages*}_Packages"; done
+		! apt-cache policy && systemctl stop updater`)
 	apply.end(0)
 	servicesRun(t)
 	expectLoaded(t, &d.node.Host, laterDriver)

@@ -57,8 +57,10 @@ elif [ -s "$own_sources" ]; then
 fi
 
 apt_get() { patiently apt-get -c "$GPUPROV_WORK/apt.conf" "$@"; }
+apt_mark() { apt-mark -c "$GPUPROV_WORK/apt.conf" "$@"; }
 # Each step reads the rollback repositories anew, so that apt keeps no list of one that is deleted later.
-trap 'find /var/lib/apt/lists -name "*_gpuprov_shelf_*" -delete || true' EXIT
+forget_own_sources() { find /var/lib/apt/lists -name '*_gpuprov_shelf_*' -delete || true; }
+trap forget_own_sources EXIT
 read_own_sources() {
 	# The host's hooks are for its own lists.
 	printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >"$GPUPROV_WORK/no-hooks.conf"
@@ -89,17 +91,43 @@ fi
 changes=$install
 for package in $remove; do changes=$changes$IFS$package-; done
 
+# In one request, since a package to reinstall can depend on one that changes.
+download() { apt_get "$@" -o Debug::NoLocking=true --download-only ${reinstall:+--reinstall} install $changes $reinstall; }
+
+# Reading the lists takes seconds, so the driver's switch gets them as its download found them, with apt's cache.
+snapshot=$archives/snapshot
+take_snapshot() {
+	mkdir -p "$snapshot/partial"
+	find /var/lib/apt/lists -maxdepth 1 -name '*_*' -exec ln -t "$snapshot" {} +
+	cat "$own_sources" /etc/apt/sources.list >"$snapshot/sources.list"
+	cat >"$snapshot/apt.conf" <<-EOF || return
+		Dir::Etc::SourceList "$snapshot/sources.list";
+		Dir::State::Lists "$snapshot";
+		Dir::Cache::pkgcache "";
+		Dir::Cache::srcpkgcache "$snapshot/srcpkgcache.bin";
+	EOF
+	# This builds the cache, and proves that the snapshot has every package.
+	download -c "$snapshot/apt.conf"
+}
+
 if [ -n "$install$reinstall" ] && { [ "$verb" = download ] || [ ! -f "$archives/downloaded" ]; }; then
+	rm -f "$archives/downloaded"
+	delete_tree "$snapshot"
 	# One broken repository that these packages do not come from is no reason to stop.
 	apt_get update || true
-	# In one request, since a package to reinstall can depend on one that changes.
-	apt_get -o Debug::NoLocking=true --download-only ${reinstall:+--reinstall} install $changes $reinstall
+	download
 	keep_packages "$name" "$keep"
+	if [ "$verb" = download ] && [ -n "$keep" ] && [ -z "$bundled" ]; then take_snapshot >/dev/null 2>&1 || delete_tree "$snapshot"; fi
 	: >"$archives/downloaded"
 elif [ -n "$install$reinstall" ]; then
-	read_own_sources
+	if [ -d "$snapshot" ]; then cat "$snapshot/apt.conf" >>"$GPUPROV_WORK/apt.conf"; else read_own_sources; fi
 fi
-[ "$verb" != download ] || exit 0
+if [ "$verb" = download ]; then
+	forget_own_sources
+	# The host's own cache is now out of date, and writing a pin in the switch would wait for a new one.
+	[ -n "$bundled" ] || apt-cache gencaches >/dev/null 2>&1 || true
+	exit 0
+fi
 
 await_lock
 require_idle
@@ -119,8 +147,8 @@ if [ -n "$remove" ]; then
 	# shellcheck disable=SC2016
 	needed=$(dpkg-query -W -f '${Depends},${Recommends}\n' $remove 2>/dev/null | tr ',|' '\n' | sed 's/^ *//; s/[ :].*//' |
 		grep -E 'nvidia|cuda|cudnn|nccl|nsight|^(dkms|build-essential|g\+\+)$' | grep -vxF -e "$remove" || true)
-	exposed=$(apt-mark showauto | grep -xF -e "$needed" || true)
-	[ -z "$exposed" ] || patiently apt-mark -qq manual $exposed
+	exposed=$(apt_mark showauto | grep -xF -e "$needed" || true)
+	[ -z "$exposed" ] || patiently apt_mark -qq manual $exposed
 fi
 # No base package owns /opt, so dpkg deletes it with the last package that has files there.
 [ -d /opt ] && had_opt=yes || had_opt=''
@@ -130,7 +158,7 @@ if [ -n "$changes" ] && ! apt_get install $changes; then
 fi
 [ -z "$had_opt" ] || mkdir -p /opt
 [ -z "$reinstall" ] || apt_get --reinstall install $reinstall || explain
-[ -z "$automatic" ] || patiently apt-mark -qq auto $automatic
+[ -z "$automatic" ] || patiently apt_mark -qq auto $automatic
 delete_tree "$archives"
 tidy_repos "$name" "$keep"
 [ "$verb" != remove-and-release ] || release
