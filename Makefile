@@ -17,7 +17,7 @@ test:
 	@scripts/test.sh node -run '$(RUN)' $(PKG)
 
 test-race:
-	go test -race -short -run '$(RUN)' $(PKG)
+	go test -vet=off -race -short -run '$(RUN)' $(PKG)
 
 test-slow:
 	@scripts/test.sh slow -run '$(RUN)' $(PKG)

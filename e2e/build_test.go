@@ -138,6 +138,7 @@ func TestFaultyBuildsNameTheirCause(t *testing.T) {
 }
 
 func TestAUserBuildsAtHomeAndKeepsWhatIsNoLongerDeclared(t *testing.T) {
+	testbed.RequireSlow(t)
 	t.Parallel()
 	node, l := startBuildNode(t), newLab(t)
 	ssh := node.SSH

@@ -157,6 +157,7 @@ func TestBundleHoldsTheHeadersOfKernelsThatAreNamed(t *testing.T) {
 }
 
 func TestBundleProvisionsADnfNodeWithNoNetwork(t *testing.T) {
+	testbed.RequireSlow(t)
 	t.Parallel()
 	options := testbed.Options{Layer: testbed.ELLayer(), OSRelease: testbed.Rocky9}
 	connected := testbed.Start(t, options)

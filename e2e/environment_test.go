@@ -164,6 +164,7 @@ func TestExportedRecipesBuildTheStack(t *testing.T) {
 }
 
 func TestExportInstallsTheLockedPackages(t *testing.T) {
+	testbed.RequireSlow(t)
 	t.Parallel()
 	node, root, l := startBuildNode(t), t.TempDir(), newLab(t)
 	node.MustRun("rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*")

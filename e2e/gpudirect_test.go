@@ -44,6 +44,7 @@ func peermemImports(checksum string) string {
 }
 
 func TestModulesFollowTheDriverAndOFED(t *testing.T) {
+	testbed.RequireSlow(t)
 	p := startGPUDirectLab(t)
 	p.apply(openDriver(firstOpenDriver), `gds {}`)
 	p.node.MustRun("apt-get -qq update; apt-get -qq install gdrdrv-dkms; modprobe gdrdrv")
@@ -85,6 +86,7 @@ func TestModulesFollowTheDriverAndOFED(t *testing.T) {
 }
 
 func TestStorageRDMAExporterAndCDIConform(t *testing.T) {
+	testbed.RequireSlow(t)
 	p := startGPUDirectLab(t)
 	p.node.WriteFile("/etc/systemd/system/containerd.service", "[Service]\nExecStart=/bin/sleep 1000\n", 0o644)
 	p.apply(openDriver(firstOpenDriver))

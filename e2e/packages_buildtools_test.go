@@ -39,6 +39,7 @@ func TestBuildToolsComeBeforeTheTrialBuildWithApt(t *testing.T) {
 }
 
 func TestNVIDIAsDKMSDoesNotReplaceTheOneThatBuildsTheDistributionsDriver(t *testing.T) {
+	testbed.RequireSlow(t)
 	p := startPackageLab(t, testbed.Options{OSRelease: testbed.Ubuntu2404}, imageOfA100)
 	p.trust("ubuntu", standin.UbuntuArchive{
 		Drivers: []standin.Driver{{Version: "580.95.05"}}, Extra: []standin.Package{{Name: "dkms", Version: "3.0.11-1ubuntu13"}},

@@ -70,6 +70,7 @@ func TestLocalInstallerOnRocky(t *testing.T) {
 }
 
 func TestNsightSystemsRPMsHaveABuildNumberInTheirVersion(t *testing.T) {
+	testbed.RequireSlow(t)
 	p := startPackageLab(t, testbed.Options{Layer: testbed.ELLayer(), OSRelease: testbed.Rocky9}, imageOfA100)
 	p.publish(standin.CUDARepo{Distro: "rhel9", NsightSystems: []string{"2025.5.2.266"}})
 	p.apply(`nsight_systems {}`)

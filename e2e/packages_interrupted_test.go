@@ -67,6 +67,7 @@ const interruptModuleBuild = `dkms uninstall -m nvidia -v "$1" --all; rm -r /var
 	sed -i '/^Package: nvidia-kernel-open-dkms$/,/^$/s/^Status: .*/Status: install ok half-configured/' /var/lib/dpkg/status`
 
 func TestRecoversFromAnInterruptedDKMSBuild(t *testing.T) {
+	testbed.RequireSlow(t)
 	p := startPackageLab(t, testbed.Options{Layer: testbed.ToolchainLayer()}, imageOfA100)
 	p.node.MustRun(standin.InstantKbuild(t))
 	p.publish(standin.CUDARepo{Distro: "debian12", Drivers: []standin.Driver{{Version: earlierDriver}}})

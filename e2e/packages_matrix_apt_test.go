@@ -40,6 +40,9 @@ func TestEveryDriverAndToolkitPlansOnUbuntu(t *testing.T) {
 		{"24.04", testbed.Ubuntu2404, "4:13.2.0-7ubuntu1", "nvidia-driver-580-open"},
 	} {
 		t.Run(release.number, func(t *testing.T) {
+			if release.number != "22.04" {
+				testbed.RequireSlow(t)
+			}
 			m := startUbuntuMatrix(t, release)
 			t.Run("bare", m.planAll)
 			t.Run("with Ubuntu's driver", func(t *testing.T) {

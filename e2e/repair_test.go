@@ -82,6 +82,7 @@ func TestApplyRepairsWhatVerifyFinds(t *testing.T) {
 }
 
 func TestDamagedPackagesAreReinstalledAndSettingsKept(t *testing.T) {
+	testbed.RequireSlow(t)
 	for distro, options := range map[string]testbed.Options{"debian12": {}, "rhel9": {Layer: testbed.ELLayer(), OSRelease: testbed.Rocky9}} {
 		t.Run(distro, func(t *testing.T) {
 			p := startPackageLab(t, options, imageOfA100)

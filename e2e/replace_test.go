@@ -102,6 +102,7 @@ func TestRunfileAndPackagesAreNeverLayered(t *testing.T) {
 }
 
 func TestToolkitAndLibrariesChangeMethod(t *testing.T) {
+	testbed.RequireSlow(t)
 	t.Parallel()
 	node := startToolkitNode(t)
 	m := newMigration(t, node, standin.CUDARepo{

@@ -41,6 +41,7 @@ const noDriver = `test -z "$(find /usr/lib /usr/bin /usr/src /var/lib/dkms /var/
 	`
 
 func TestDriverRunfileConforms(t *testing.T) {
+	testbed.RequireSlow(t)
 	t.Parallel()
 	node := startRunfileNode(t)
 	node.MustRun("mount -t tmpfs -o size=256k,noexec tmpfs /tmp")

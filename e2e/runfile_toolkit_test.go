@@ -29,6 +29,7 @@ func sourcedBlock(name string, file standin.File, attributes string) string {
 }
 
 func TestToolkitRunfileConforms(t *testing.T) {
+	testbed.RequireSlow(t)
 	t.Parallel()
 	node := startToolkitNode(t)
 	host := hostBlock("gpu01", node.SSH, imageOfA100)

@@ -27,6 +27,6 @@ bench) caches="$caches genuine" limit=120m tier=genuine ;;
 esac
 # shellcheck disable=SC2086 # a list of words
 go run ./internal/testbed/cmd/warm $caches
-# Go's test cache cannot see the binary that tests build, or a node's tree.
+# `make lint` runs go vet. Go's test cache cannot see the binary that tests build, or a node's tree.
 # A node test waits for part of its time, so one more runs than there are cores.
-GPUPROV_TESTBED_TIERS=$tier exec go test -count=1 -parallel $(($(nproc) + 1)) -timeout "$limit" "$@"
+GPUPROV_TESTBED_TIERS=$tier exec go test -vet=off -count=1 -parallel $(($(nproc) + 1)) -timeout "$limit" "$@"
