@@ -95,3 +95,15 @@ func TestUbuntuDriversAndTheirTransitionalPackages(t *testing.T) {
 	p.apply(`driver { version = "595" }`, `fabric_manager {}`)
 	p.holds("at 595.91.07 nvidia-fabricmanager; " + hasFabricSettings)
 }
+
+// The snapshot of apt's lists is made of hard links, which cannot cross filesystems.
+func TestTheDriverSwitchesWithDownloadsOnAnotherFilesystem(t *testing.T) {
+	p := startPackageLab(t, testbed.Options{Layer: testbed.ToolchainLayer()}, imageOfA100)
+	p.node.MustRun(standin.InstantKbuild(t))
+	p.node.MustRun("mkdir -p /var/lib/gpuprov/packages; mount -t tmpfs -o mode=755 tmpfs /var/lib/gpuprov/packages")
+	p.publish(standin.CUDARepo{Distro: "debian12", Drivers: []standin.Driver{{Version: earlierDriver}, {Version: laterDriver}}})
+	for _, release := range []string{earlierDriver, laterDriver} {
+		p.apply(`driver { version = "` + release + `" }`)
+		p.holds("test -s /usr/lib/x86_64-linux-gnu/libcuda.so." + release)
+	}
+}

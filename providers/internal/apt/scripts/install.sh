@@ -98,7 +98,7 @@ download() { apt_get "$@" -o Debug::NoLocking=true --download-only ${reinstall:+
 snapshot=$archives/snapshot
 take_snapshot() {
 	mkdir -p "$snapshot/partial"
-	find /var/lib/apt/lists -maxdepth 1 -name '*_*' -exec ln -t "$snapshot" {} +
+	find /var/lib/apt/lists -maxdepth 1 -name '*_*' -exec ln -t "$snapshot" {} + || return
 	cat "$own_sources" /etc/apt/sources.list >"$snapshot/sources.list"
 	cat >"$snapshot/apt.conf" <<-EOF || return
 		Dir::Etc::SourceList "$snapshot/sources.list";
